@@ -51,6 +51,8 @@ class Board:
                 station.latest[topic, message.hand], station.input_t = message, message.t
             elif topic == "keypoints":
                 station.latest[topic,], station.input_t = message, message.t
+            elif topic == "forecasts":
+                station.latest[topic, message.hand] = message
             elif topic == "alerts":
                 before, station.alert = station.alert, message
                 if not before or before.reason != message.reason:

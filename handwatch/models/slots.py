@@ -1,22 +1,18 @@
 """Per-stream state in arrays, so that one call serves many streams or many samples of one."""
 
-from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from handwatch.arrays import Ints
-
 
 class Slots:
     """Gives each stream a row in a set of state arrays, and reuses the rows of streams that left.
 
-    Read an array through `slots[name]` after `find`, which may have replaced it with a larger one.
+    Read an array through `slots[name]` after `open`, which may have replaced it with a larger one.
     """
 
     def __init__(self) -> None:
-        self._slot_of: dict[Hashable, int] = {}
         self._free: list[int] = []
         self._capacity = 0
         self._arrays: dict[str, NDArray[Any]] = {}
@@ -30,25 +26,16 @@ class Slots:
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._arrays[name]
 
-    def find(self, keys: Iterable[Hashable]) -> Ints:
-        known = self._slot_of
-        return np.array([known[key] if key in known else self._open(key) for key in keys], np.intp)
-
-    def forget(self, key: Hashable) -> None:
-        if (slot := self._slot_of.pop(key, None)) is not None:
-            self.clear(slot)
-            self._free.append(slot)
-
-    def clear(self, slots: int | Ints) -> None:
-        for name, blank in self._blank.items():
-            self._arrays[name][slots] = blank
-
-    def _open(self, key: Hashable) -> int:
+    def open(self) -> int:
         if not self._free:
             more = max(self._capacity, 2)
             for name, blank in self._blank.items():
                 self._arrays[name] = np.concatenate([self._arrays[name], np.repeat(blank[None], more, 0)])
             self._free = list(reversed(range(self._capacity, self._capacity + more)))
             self._capacity += more
-        slot = self._slot_of[key] = self._free.pop()
-        return slot
+        return self._free.pop()
+
+    def close(self, slot: int) -> None:
+        for name, blank in self._blank.items():
+            self._arrays[name][slot] = blank
+        self._free.append(slot)

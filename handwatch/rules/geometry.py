@@ -17,12 +17,13 @@ def box_gap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) ->
     """The distance between boxes whose last axis is x, y, z; 0 where they touch."""
     gap = np.maximum(other_low - high, low - other_high)
     np.maximum(gap, 0, out=gap)
-    distance: Floats = np.sqrt(np.einsum("...i,...i->...", gap, gap))
+    gap *= gap
+    distance: Floats = np.sqrt(gap[..., 0] + gap[..., 1] + gap[..., 2])
     return distance
 
 
 def unit_rows(vectors: Floats) -> Floats:
-    unit: Floats = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+    unit: Floats = vectors / (np.sqrt(np.vecdot(vectors, vectors))[:, None] + 1e-9)
     return unit
 
 
@@ -64,27 +65,28 @@ class Sweep:
     ) -> Floats:
         """When each range first comes within `reach` [N] of its box [N, 3]; infinite if it never does.
 
-        `low` and `high` are [N, 1 + horizons, 3]: the sample itself, then its range at each horizon.
+        `low` and `high` are [1 + horizons, N, 3]: the samples themselves, then their ranges at each horizon.
         """
         contact = np.full(len(reach), np.inf)
         grown = self._growth[-1, 0]
-        near = np.flatnonzero(box_gap(low.min(1) - grown, high.max(1) + grown, box_low, box_high) <= reach)
+        near = np.flatnonzero(box_gap(low.min(0) - grown, high.max(0) + grown, box_low, box_high) <= reach)
         if not len(near):
             return contact
-        lows, highs = self._blend @ low[near] - self._growth, self._blend @ high[near] + self._growth
+        lows = self._blend @ low.take(near, 1).reshape(len(low), -1) - self._growth
+        highs = self._blend @ high.take(near, 1).reshape(len(low), -1) + self._growth
         # Each box also covers the one before it, so that a fast hand cannot skip a thin zone.
-        lows[:, 1:] = np.minimum(lows[:, 1:], lows[:, :-1])
-        highs[:, 1:] = np.maximum(highs[:, 1:], highs[:, :-1])
-        room = box_gap(lows, highs, box_low[near, None], box_high[near, None]) - reach[near, None]
-        first = (room <= 0).argmax(1)
+        lows[1:] = np.minimum(lows[1:], lows[:-1])
+        highs[1:] = np.maximum(highs[1:], highs[:-1])
+        shape = len(lows), len(near), 3
+        room = box_gap(lows.reshape(shape), highs.reshape(shape), box_low[near], box_high[near]) - reach[near]
+        first = (room <= 0).argmax(0)
         rows = np.arange(len(near))
-        after, before = room[rows, first], room[rows, np.maximum(first - 1, 0)]
+        after, before = room[first, rows], room[np.maximum(first - 1, 0), rows]
         touch = self._times[first] + SWEEP_STEP_S * after / np.maximum(before - after, 1e-9) * (first > 0)
         contact[near] = np.where(after <= 0, touch, np.inf)
         return contact
 
     def robot_contact_s(self, low: Floats, high: Floats, robot: RobotShape, margin_mm: float) -> float:
         """The same for one range, [1 + horizons, 3], and a robot."""
-        shape = (len(robot.radius), *low.shape)
-        lows, highs = np.broadcast_to(low, shape), np.broadcast_to(high, shape)
+        lows, highs = (np.repeat(each[:, None], len(robot.radius), 1) for each in (low, high))
         return float(self.contact_s(lows, highs, robot.low, robot.high, robot.radius + margin_mm).min())

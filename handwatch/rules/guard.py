@@ -37,16 +37,15 @@ class StationGuard:
 
     def see(self, sample: Position, finding: Sighting | Reason, now: float) -> None:
         wearer = (sample.person, sample.hand)
-        if wearer not in self._hands:
+        if (known := self._hands.get(wearer)) is None:
             self._expect(sample.person, now)
-        previous_t, previous = self._hands.get(wearer, (now, finding))
         if isinstance(finding, str):
             self._hands[wearer] = (now, finding)
             fault: Reason | None = finding
         else:
-            self._hands[wearer] = (min(sample.t, now), finding)
+            self._hands[wearer] = (sample.t if sample.t < now else now, finding)
             # A gap counts even if the clock was not looked at while it lasted.
-            gap = not isinstance(previous, str) and sample.t - previous_t > SILENCE_S + _ROUNDING_S
+            gap = known and sample.t - known[0] > SILENCE_S + _ROUNDING_S and not isinstance(known[1], str)
             fault = "silence" if gap else None
         if fault and sample.hand in self._settings.hands and not self._vacant(now):
             self.fail(fault, sample.hand)
@@ -99,7 +98,7 @@ class StationGuard:
             silent = now - t >= SILENCE_S - _ROUNDING_S
             if not (silent or isinstance(finding, str)):
                 sightings.append(finding)
-                oldest = min(oldest, t)
+                oldest = t if t < oldest else oldest
             elif not (fault or vacant) and hand in settings.hands:
                 waiting = isinstance(finding, str) and (not silent or self._starting(finding, now))
                 fault = Verdict("stop", 0.0, finding if waiting else "silence", hand)  # type: ignore[arg-type]
@@ -112,9 +111,9 @@ class StationGuard:
             else:
                 fault = fault or Verdict("stop", 0.0, "robot_silent", None, robot.name)
 
-        wanted, separation, limit = strictest(sightings, settings.zones, settings.robots, self._poses, now)
+        wanted, separation, limit = strictest(sightings, settings.robots, self._poses, now)
         if vacant and wanted.level == "clear":
-            wanted = wanted._replace(reason="vacant")
+            wanted = Verdict("clear", 1.0, "vacant", wanted.hand, wanted.zone)
         verdict = self._relaxer.follow(fault or wanted, now)
 
         beat = now >= self._beat - EARLY_S

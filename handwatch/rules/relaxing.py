@@ -1,6 +1,6 @@
 """Safety rule 4: escalate at once, relax slowly."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from handwatch.messages import Hand, Level
 from handwatch.rules.reasons import Reason
@@ -13,7 +13,7 @@ FASTEST_SLOW = 0.99
 _ROUNDING_S = 1e-4
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True, gc=False):
     level: Level
     fraction: float
     reason: Reason
@@ -38,8 +38,9 @@ class Relaxer:
             self._latched = False
 
     def follow(self, wanted: Verdict, now: float) -> Verdict:
-        held, elapsed = self._held, max(now - self._t, 0.0)
-        self._t, self._strict_t = now, min(self._strict_t, now)
+        held, elapsed, self._t = self._held, now - self._t, now
+        if elapsed < 0:
+            elapsed, self._strict_t = 0.0, min(self._strict_t, now)
         calm_s = now - self._strict_t + _ROUNDING_S
         self._stopped_for_cause = wanted.level == "stop"
         if wanted.level == "stop":

@@ -60,17 +60,22 @@ class _Open:
     latest: tuple[int, Floats, int] | None = None  # the newest step's number, batch of outlooks and row
 
 
+def prospects(outlooks: Floats, costs: Floats) -> Floats:
+    """[steps, labels, M] for `outlooks` [M, steps, labels]: the log likelihood of the best way on."""
+    worth: Floats = np.log(np.add(outlooks.transpose(1, 2, 0), 1e-6, order="C"))
+    prices = costs.T[:, :, None]
+    for step in range(len(worth) - 1, 0, -1):
+        worth[step - 1] += np.maximum.reduce(worth[step, :, None] - prices)
+    return worth
+
+
+def best_label(prospect: Floats, costs: Floats, before: int | None) -> int:
+    return int((prospect if before is None else prospect - costs[before]).argmax())
+
+
 def best_path(outlook: Floats, costs: Floats, before: int | None) -> list[int]:
     """The likeliest labels for `outlook` [steps, labels] that follow the label `before` (Viterbi)."""
-    gains = np.log(outlook + 1e-6)[:, None] - costs  # [step, from, to]
-    for step in range(len(gains) - 2, -1, -1):
-        gains[step] += gains[step + 1].max(1)
-    choices = gains.argmax(2).tolist()
-    label = int((gains[0, 0] + costs[0]).argmax()) if before is None else choices[0][before]
-    path = [label]
-    for choice in choices[1:]:
-        path.append(choice[path[-1]])
-    return path
+    return [before := best_label(step, costs, before) for step in prospects(outlook[None], costs)[..., 0]]
 
 
 class Segmenter:
@@ -123,6 +128,7 @@ class Segmenter:
         longest = round(LONGEST_S * self._rate)
         columns = steps.run[rows], steps.number[rows], amounts[rows].tolist()
         beliefs = outlooks[rows, 0].tolist(), outlooks[rows, lag].tolist()
+        searched: Floats | None = None
         for row, (run, number, amount, oldest, newest) in enumerate(
             zip(*columns, *beliefs, strict=True), rows.start
         ):
@@ -134,7 +140,9 @@ class Segmenter:
                 label = state.label
                 # The search is needed only where the model doubts that the segment goes on.
                 if label is None or oldest[label] < SURE:
-                    label = best_path(outlooks[row], self._costs, label)[0]
+                    if searched is None:
+                        searched = prospects(outlooks[rows], self._costs)[0].T
+                    label = best_label(searched[row - rows.start], self._costs, label)
                 if label != state.label or state.steps >= longest:
                     self._turn(run, state, label, (number - lag - 0.5) / self._rate, events)
                 state.steps += 1

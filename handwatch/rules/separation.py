@@ -2,14 +2,12 @@
 
 import math
 
-from handwatch.settings.safety import Hazard
-
 HAND_MM_S = 2000.0
 CREEP = 0.1
 
 
 def protective_distance(
-    *, reaction_s: float, braking_s: float, margin_mm: float, robot_mm_s: float, hand_mm_s: float = HAND_MM_S
+    reaction_s: float, braking_s: float, margin_mm: float, robot_mm_s: float, hand_mm_s: float = HAND_MM_S
 ) -> float:
     """How far apart hand and robot must be for the robot to stand before they meet."""
     return hand_mm_s * (reaction_s + braking_s) + robot_travel(robot_mm_s, reaction_s, braking_s) + margin_mm
@@ -19,24 +17,14 @@ def robot_travel(robot_mm_s: float, reaction_s: float, braking_s: float) -> floa
     return robot_mm_s * (reaction_s + braking_s / 2)
 
 
-def full_speed_distance(hazard: Hazard, age_s: float, margin_mm: float, top_mm_s: float) -> float:
-    """The protective distance at full speed, with the data's age counted as reaction time."""
-    return protective_distance(
-        reaction_s=hazard.reaction_s + age_s,
-        braking_s=hazard.stop_time_s - hazard.reaction_s,
-        margin_mm=margin_mm,
-        robot_mm_s=top_mm_s,
-    )
-
-
-def speed_fraction(hazard: Hazard, age_s: float, room_mm: float, top_mm_s: float, now_mm_s: float) -> float:
+def speed_fraction(
+    reaction_s: float, braking_s: float, room_mm: float, top_mm_s: float, now_mm_s: float
+) -> float:
     """The share of full speed whose protective distance, less the margin, is `room_mm`.
 
     Braking time is in proportion to speed. While it reacts, a robot keeps its present speed `now_mm_s`
     or reaches the allowed one, whichever is faster. A zone does not move: both its speeds are 0.
     """
-    reaction_s = hazard.reaction_s + age_s
-    braking_s = hazard.stop_time_s - hazard.reaction_s
     spare = room_mm - HAND_MM_S * reaction_s
     square, linear = top_mm_s * braking_s / 2, HAND_MM_S * braking_s
     fraction = min(

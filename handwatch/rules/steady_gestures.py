@@ -1,7 +1,8 @@
 """Follows every hand in view, whoever's it is, and says what each shows steadily."""
 
 import math
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from handwatch.messages import CommandName, GestureName, Hand
 from handwatch.settings.gestures import GestureSettings
@@ -16,7 +17,7 @@ MAX_CREDIT_S = 0.25  # so that a gesture is let go as quickly however long it wa
 EPSILON_S = 1e-4  # recordings round their times
 
 
-class Sighting(NamedTuple):
+class Sighting(Struct, frozen=True, gc=False):
     """One hand in one frame."""
 
     gesture: GestureName

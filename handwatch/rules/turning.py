@@ -1,5 +1,7 @@
 """How far a hand turns during an action."""
 
+import math
+
 import numpy as np
 
 from handwatch.arrays import Floats
@@ -8,6 +10,9 @@ from handwatch.rules.geometry import unit_rows
 PALM_CORNERS = [0, 5, 17]  # the wrist, and the knuckles of the index and the little finger
 _MOST_POSES = 200  # compared pairwise to find the two ends of a turn
 _LEAST_SWING_DEG = 35  # below this, going back and forth is a tremor or the tracker's noise
+_CROSS = (
+    np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3).astype(np.float32)
+)  # `np.cross` is slow to call
 
 
 def turn_deg(palms: Floats) -> float:
@@ -17,15 +22,16 @@ def turn_deg(palms: Floats) -> float:
     """
     if len(palms) < 2:
         return 0.0
-    palms = np.nan_to_num(palms)
+    palms = np.where(np.isnan(palms), 0, palms)
     forward = unit_rows(palms[:, 1] + palms[:, 2] - 2 * palms[:, 0])
     knuckles = palms[:, 1] - palms[:, 2]
-    across = unit_rows(knuckles - forward * (knuckles * forward).sum(1, keepdims=True))
-    poses = np.concatenate([forward, across, np.cross(forward, across)], 1)
+    across = unit_rows(knuckles - forward * np.vecdot(knuckles, forward)[:, None])
+    normal = (forward[:, :, None] * across[:, None]).reshape(-1, 9) @ _CROSS
+    poses = np.concatenate([forward, across, normal], 1)
     some = poses[:: len(poses) // _MOST_POSES + 1]
     likeness = some @ some.T  # the trace of the rotation from one pose to another
     a, b = divmod(int(likeness.argmin()), len(some))
-    widest = float(np.degrees(np.arccos(np.clip((likeness[a, b] - 1) / 2, -1, 1))))
+    widest = math.degrees(math.acos(min(max((float(likeness[a, b]) - 1) / 2, -1), 1)))
     if widest < _LEAST_SWING_DEG:
         return widest
     side = poses @ (some[a] - some[b])

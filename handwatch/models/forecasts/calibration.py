@@ -54,26 +54,29 @@ class Calibration:
 
         Returns [N, 3]: the running coverage, whether the ranges are widened, and the leading model.
         """
-        cell, ready = arrivals.cell, arrivals.ready
+        cell, slot = arrivals.cell, arrivals.slot
+        judges = before[:, self._ticks]
+        if arrivals.unready:
+            half[arrivals.unready], judges[arrivals.unready] = 0, -1
         # A late row shares its cell with the newest sample, whose forecast must stay.
-        kept = arrivals.in_order
-        half *= ready[:, None, None]
+        kept = np.delete(np.arange(len(cell)), arrivals.late) if arrivals.late else slice(None)
         self._ring("offset")[cell[kept]] = offset[kept]
-        self._ring("judges")[cell[kept]] = np.where(ready[:, None], before[:, self._ticks], -1)[kept]
+        self._ring("judges")[cell[kept]] = judges[kept]
         # A range ends at the worst case, unless the hand is itself headed more than half of that way.
         limit = np.maximum(self._worst_case - np.abs(offset), self._least_limit)
-        verdict = np.empty((len(cell), 3))
-        last = arrivals.blocks_opened.max()
-        for blocks in range(last + 1):
-            rows = np.flatnonzero(arrivals.blocks_opened == blocks)
-            if blocks:
-                opening = rows[arrivals.opens_block[rows]]
-                self._learn(arrivals.slot[opening], cell[opening])
-            slot = arrivals.slot[rows]
-            half[rows] = np.minimum(half[rows] * self._slots["scale"][slot], limit[rows])
-            verdict[rows] = self._slots["verdict"][slot]
-            rows = rows[kept[rows]]
-            self._ring("half")[cell[rows]] = half[rows]
+        scaled = np.minimum(half * self._slots["scale"].take(slot, 0), limit)
+        verdict = self._slots["verdict"].take(slot, 0)
+        self._ring("half")[cell[kept]] = scaled[kept]
+        # The rows that follow the opening of a block are done again, with what the block before it teaches.
+        for blocks in range(1, max(arrivals.blocks_opened) + 1):
+            opening = [row for row in arrivals.opening if arrivals.blocks_opened[row] == blocks]
+            self._learn(slot[opening], cell[opening])
+            rows = np.flatnonzero(np.equal(arrivals.blocks_opened, blocks))
+            scaled[rows] = np.minimum(half[rows] * self._slots["scale"][slot[rows]], limit[rows])
+            verdict[rows] = self._slots["verdict"][slot[rows]]
+            rows = np.setdiff1d(rows, arrivals.late) if arrivals.late else rows
+            self._ring("half")[cell[rows]] = scaled[rows]
+        half[:] = scaled
         return verdict
 
     def _ring(self, name: str) -> Floats:

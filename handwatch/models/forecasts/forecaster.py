@@ -41,14 +41,13 @@ class Forecaster:
         self._names = np.array(list(networks))
         self._coverage = coverage
         self._worst_case = HAND_MM_S * np.array(self.ahead_s)[:, None]
-        self._slots = Slots()
-        self._tracks = Tracks(self._slots)
-        self._calibration = Calibration(self._slots, len(networks), ticks, coverage)
+        slots = Slots()
+        self._tracks = Tracks(slots)
+        self._calibration = Calibration(slots, len(networks), ticks, coverage)
 
     def forget(self, key: Hashable) -> None:
         """Drops a hand's history and calibration."""
         self._tracks.forget(key)
-        self._slots.forget(key)
 
     def step(self, keys: Sequence[Hashable], t: Floats, xyz: Floats) -> Ranges:
         """One forecast for each finite sample, in order of arrival. A key names a hand, and may recur."""
@@ -74,9 +73,9 @@ class Forecaster:
             followed = np.arange(len(keys)), verdict[:, 2].astype(np.intp)
             shape = len(keys), len(outputs), -1, 3
             offset, half = offset.reshape(shape)[followed], half.reshape(shape)[followed]
-        if not arrivals.ready.all():
-            offset[~arrivals.ready] = 0
-            half[~arrivals.ready] = self._worst_case
+        if arrivals.unready:
+            offset[arrivals.unready] = 0
+            half[arrivals.unready] = self._worst_case
         return offset, half, verdict
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handwatch.arrays import Bools, Floats, Ints
+from handwatch.arrays import Floats, Ints
 from handwatch.models.forecasts.windows import WINDOW_S, Windows, windows_at
 from handwatch.models.slots import Slots
 
@@ -24,17 +24,18 @@ class Arrivals(NamedTuple):
 
     slot: Ints
     cell: Ints  # into a ring array that is flattened over slots
-    in_order: Bools
-    ready: Bools  # it is in order, and a whole window lies behind it
-    opens_block: Bools
-    blocks_opened: Ints  # by its hand in this batch, up to and with this row
+    late: list[int]  # the rows that are older than their hand's newest sample
+    unready: list[int]  # those, and the rows with no whole window behind them
+    opening: list[int]  # the rows that open a block
+    blocks_opened: list[int]  # by each row's hand in this batch, up to and with that row
     depth: int  # the most samples that any row's window rests on
 
 
 class _Track:
-    __slots__ = ("clocks", "count", "point", "t")
+    __slots__ = ("clocks", "count", "point", "ring", "t")
 
-    def __init__(self) -> None:
+    def __init__(self, slot: int) -> None:
+        self.ring = slot * RING  # its first cell
         self.t = -math.inf
         self.point: Sequence[float] = (0.0, 0.0, 0.0)
         self.count = 0
@@ -50,41 +51,52 @@ class Tracks:
         slots.add("xyz", np.zeros((RING, 3)), np.float64)
 
     def forget(self, key: Hashable) -> None:
-        self._tracks.pop(key, None)
+        if track := self._tracks.pop(key, None):
+            self._slots.close(track.ring // RING)
 
     def add(self, keys: Sequence[Hashable], t: Floats, xyz: Floats) -> Arrivals:
-        slot = self._slots.find(keys)
-        opened: dict[Hashable, int] = {}
-        rows: list[float] = []
-        depth = 2
-        for key, now, point in zip(keys, t.tolist(), xyz.tolist(), strict=True):
-            track = self._tracks.get(key) or self._tracks.setdefault(key, _Track())
-            clocks, step, opens = track.clocks, now - track.t, False
+        known, dist = self._tracks, math.dist
+        opened: dict[_Track, int] = {}
+        cells: list[int] = []
+        blocks: list[int] = []
+        newest: list[float] = []
+        late: list[int] = []
+        short: list[int] = []
+        opening: list[int] = []
+        xyz, depth = xyz.copy(), 2
+        for row, (key, now, point) in enumerate(zip(keys, t.tolist(), xyz.tolist(), strict=True)):
+            track = known.get(key) or known.setdefault(key, _Track(self._slots.open()))
+            clocks, step = track.clocks, now - track.t
+            clock = clocks[-1]
             if step >= MIN_STEP_S or step < -MAX_GAP_S:
-                if 0 < step <= MAX_GAP_S and math.dist(point, track.point) < JUMP_MM + JUMP_MM_S * step:
-                    clock = clocks[-1] + step
+                if 0 < step <= MAX_GAP_S and dist(point, track.point) < JUMP_MM + JUMP_MM_S * step:
+                    clock += step
                     clocks.append(clock)
                     while clock - clocks[1] >= WINDOW_S:
                         clocks.popleft()
-                    if len(clocks) > depth:
-                        depth = len(clocks)
                 else:
-                    clocks = track.clocks = deque([clocks[-1] + 2 * WINDOW_S])
+                    clock += 2 * WINDOW_S
+                    clocks = track.clocks = deque([clock])
                 track.t, track.point = now, point
                 track.count += 1
-                if opens := track.count % BLOCK == 0:
-                    opened[key] = opened.get(key, 0) + 1
+                if not track.count % BLOCK:
+                    opened[track] = opened.get(track, 0) + 1
+                    opening.append(row)
             else:
-                depth = max(depth, len(clocks))
-            late, full = now < track.t, clocks[-1] - clocks[0] >= WINDOW_S
-            rows += (track.count % RING, opened.get(key, 0), late, full, opens, clocks[-1], *track.point)
-        table = np.array(rows, np.float64).reshape(-1, 9)
-        place, blocks_opened = table[:, :2].astype(np.intp).T
-        is_late, is_full, opens_block = table[:, 2:5].T > 0
-        cell = slot * RING + place
-        self._slots["clock"].reshape(-1)[cell] = table[:, 5]
-        self._slots["xyz"].reshape(-1, 3)[cell] = table[:, 6:]
-        return Arrivals(slot, cell, ~is_late, is_full & ~is_late, opens_block, blocks_opened, depth)
+                xyz[row] = track.point
+                if step < 0:
+                    late.append(row)
+            if len(clocks) > depth:
+                depth = len(clocks)
+            if clock - clocks[0] < WINDOW_S:
+                short.append(row)
+            cells.append(track.ring + track.count % RING)
+            blocks.append(opened.get(track, 0))
+            newest.append(clock)
+        cell = np.array(cells)
+        self._slots["clock"].reshape(-1)[cell] = newest
+        self._slots["xyz"].reshape(-1, 3)[cell] = xyz
+        return Arrivals(cell // RING, cell, late, late + short, opening, blocks, depth)
 
     def windows(self, arrivals: Arrivals) -> Windows:
         """The window of each row. Its `before` holds cells."""
