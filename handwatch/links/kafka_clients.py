@@ -12,7 +12,7 @@ import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 
 from handwatch.errors import UserError
-from handwatch.messages import Message, encode
+from handwatch.messages import TOPICS, Message, encode
 from handwatch.settings.plant import KafkaSettings
 
 SERVERS_VARIABLE = "HANDWATCH_KAFKA_SERVERS"
@@ -120,15 +120,18 @@ def partition_of(station: str, partitions: int) -> int:
 class Writer:
     """Sends messages in order and once each, from any thread. What it gives up on, it counts."""
 
-    def __init__(self, settings: KafkaSettings, give_up_s: float | None = MAX_BUFFERED_S) -> None:
+    def __init__(
+        self, settings: KafkaSettings, give_up_s: float | None = MAX_BUFFERED_S, gather_s: float = 0
+    ) -> None:
+        """With `gather_s`, messages wait so long for company, since the broker's cost is per request."""
         self.dropped = 0
-        self._settings = settings
+        self._names = {topic: settings.named(topic) for topic in TOPICS}
         self._complaints = Complaints(settings)
         self._lock = threading.Lock()
         self._options = client_options(settings, self._complaints) | {
             "partitioner": "murmur2_random",
             "enable.idempotence": True,
-            "linger.ms": 0,
+            "linger.ms": 1000 * gather_s,
             "queue.buffering.max.messages": MAX_BUFFERED_MESSAGES,
             "queue.buffering.max.kbytes": MAX_BUFFERED_KIB,
             "message.timeout.ms": int((give_up_s or 0) * 1000),  # 0: never
@@ -138,11 +141,10 @@ class Writer:
         self._producer: Producer = connect(Producer, self._options)
 
     def send(self, messages: Iterable[Message]) -> None:
-        named = self._settings.named
         with self._lock:
             for message in messages:
                 try:
-                    self._producer.produce(named(message.topic), encode(message), message.station)
+                    self._producer.produce(self._names[message.topic], encode(message), message.station)
                 except BufferError:
                     self._on_failure(KafkaError(KafkaError._QUEUE_FULL, "the buffer is full; dropping"))
                 except KafkaException as error:

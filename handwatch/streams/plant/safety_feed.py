@@ -9,7 +9,7 @@ from confluent_kafka import OFFSET_END, KafkaException
 from confluent_kafka import Message as Record
 
 from handwatch.links.kafka_clients import Writer
-from handwatch.messages import Keypoints, Message, Position, Reject, RobotState
+from handwatch.messages import Forecast, Keypoints, Message, Position, Reject, RobotState
 from handwatch.settings import Site
 from handwatch.settings.plant import KafkaSettings
 from handwatch.stages.safety import SafetyRole
@@ -18,6 +18,7 @@ from handwatch.streams.plant.feed import SESSION_MS, Feed
 BATCH_BUDGET_S = 0.04  # a batch that would take longer is thinned
 NEVER_THINNED = 100  # messages
 MAX_BACKLOG = 20_000  # messages still at the broker; more are not worth fetching
+GATHER_FORECASTS_S = 0.02
 _LOOK_EVERY_S = 0.5
 
 
@@ -29,6 +30,8 @@ class SafetyFeed(Feed):
 
     def __init__(self, site: Site, kafka: KafkaSettings) -> None:
         super().__init__(site, kafka, SafetyRole(site), Writer(kafka))
+        # Forecasts are most of what is written, and no alert should queue behind them.
+        self._forecasts = Writer(kafka, gather_s=GATHER_FORECASTS_S)
         self._capacity = float(self.batch_limit)
         self._size, self._began, self._looked = 0, 0.0, 0.0
         self._undelivered = 0
@@ -44,6 +47,10 @@ class SafetyFeed(Feed):
         self._size, self._began = len(batch), time.monotonic()
         return batch
 
+    def publish(self, results: list[Message]) -> None:
+        self.writer.send([result for result in results if type(result) is not Forecast])
+        self._forecasts.send([result for result in results if type(result) is Forecast])
+
     def answered(self) -> None:
         now = time.monotonic()
         if self._size >= NEVER_THINNED / 2:  # a smaller batch shows only the fixed cost of a call
@@ -51,12 +58,14 @@ class SafetyFeed(Feed):
         if now - self._looked >= _LOOK_EVERY_S:
             self._looked = now
             self._skip_backlog()
-            lost, self._undelivered = self.writer.dropped - self._undelivered, self.writer.dropped
+            dropped = self.writer.dropped + self._forecasts.dropped
+            lost, self._undelivered = dropped - self._undelivered, dropped
             self.problem = f"the broker did not take {lost} results; see the log" if lost else ""
 
     def leave(self) -> None:
         self.writer.send(self.role.finish(time.time()))
         super().leave()
+        self._forecasts.close(0.1)
 
     def _skip_backlog(self) -> None:
         behind = []
