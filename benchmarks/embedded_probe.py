@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 
 from benchmarks.stations import Crowd, crowd_site
+from handwatch.cli.main import tune_process
 from handwatch.messages import Position
 from handwatch.streams.embedded import EmbeddedSite
 
@@ -68,6 +69,7 @@ if __name__ == "__main__":
     parser.add_argument("stations", type=int)
     parser.add_argument("seconds", type=float)
     parser.add_argument("--come-and-go", action="store_true")
+    tune_process()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         print(json.dumps(asyncio.run(probe(parser.parse_args(), scratch))))

@@ -1,6 +1,7 @@
 """Storing points, reporting on a month, and the dashboards' queries over a shift. All data is made up."""
 
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from msgspec.structs import replace
 
 from benchmarks.table import Row
 from handwatch.dashboards import dashboards
+from handwatch.history.influx_api import TOKEN_VARIABLE
 from handwatch.history.rows import ROW_OF_TOPIC
 from handwatch.history.store import open_store
 from handwatch.messages import HANDS, Forecast, ForecastStep, Health, Message
@@ -23,7 +25,7 @@ from handwatch.settings.history import StoreSettings
 from tests.support.commands import HANDWATCH
 from tests.support.grafana import expand, queries_of
 from tests.support.history import attempt, heartbeats, store_all, work
-from tests.support.influx import Influx, running_influxd
+from tests.support.influx import ADMIN, Influx, running_influxd
 
 DAY_S, SHIFT_S = 86_400, 28_800
 DAYS, CYCLES_A_DAY = 30, 2223  # 15 motions each: a million in all
@@ -105,7 +107,9 @@ def _with_client(influx: Influx, batches: Sequence[Sequence[Message]]) -> None:
 
 def _reports(influx: Influx, folder: Path) -> Iterator[Row]:
     (folder / "plan.csv").write_text(PLAN.replace(" ", "\n"))
-    tables = {"SQLite": '[store]\npath = "month.sqlite"', "InfluxDB": influx.toml}
+    # Past the tests' proxy, which would hold each answer back until it was whole.
+    direct, os.environ[TOKEN_VARIABLE] = influx.toml.replace(influx.url, influx.server_url), ADMIN
+    tables = {"SQLite": '[store]\npath = "month.sqlite"', "InfluxDB": direct}
     for kind, table in tables.items():
         (folder / f"{kind}.toml").write_text(f'[stations.bench.study]\nplan = "plan.csv"\n{table}')
     sites = [load_site(folder / f"{kind}.toml") for kind in tables]

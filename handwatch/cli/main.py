@@ -66,11 +66,15 @@ def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> NoReturn:
+def tune_process() -> None:
     # The arrays are small: a BLAS thread pool would only spin on the cores that other workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and batches make many objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(100_000)
+
+
+def main() -> NoReturn:
+    tune_process()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("handwatch").setLevel(logging.INFO)
     try:

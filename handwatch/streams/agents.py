@@ -50,9 +50,8 @@ async def start_app(app: faust.App) -> None:
 
 
 def calm_the_collector() -> None:
-    """Call once all is loaded. A collection holds alerts up, and messages make no cycles for it to find."""
+    """Call once all is loaded, so that no collection holds alerts up to search it."""
     gc.freeze()
-    gc.set_threshold(30_000)
 
 
 class RoleAgent:

@@ -12,7 +12,7 @@ from handwatch.streams.vitals import Vitals
 
 WRITE_EVERY_S = 0.5
 # Many stations are written sooner, since a large write keeps the interpreter from the alerts for too long.
-LOOK_EVERY_S, ENOUGH_TO_WRITE = 0.03, 400
+LOOK_EVERY_S, ENOUGH_TO_WRITE = 0.03, 200
 MAX_WRITE = 5_000
 MAX_HELD = 50_000  # of each kind, while the store is away
 PLENTIFUL = ("forecasts", "alerts", "rejects", "health")  # held apart, so that they crowd out no motion
