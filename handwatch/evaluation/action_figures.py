@@ -1,7 +1,7 @@
 """The figures that `handwatch evaluate actions` reports, by table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, median
@@ -9,7 +9,7 @@ from statistics import mean, median
 from handwatch.evaluation import action_measures as measures
 from handwatch.evaluation.action_data import NO_ACTION, Take, seen_by_camera
 from handwatch.evaluation.action_replay import Replay, replay
-from handwatch.evaluation.operations import SCRIPTS, faults_reported, joined_streams, score_operation
+from handwatch.evaluation.operations import SCRIPTS, fault_figures, joined_streams, score_operation
 from handwatch.models.hand_features import palm_centre
 
 # Whole numbers are counts, or milliseconds where the name ends in "ms"; the rest are fractions.
@@ -25,14 +25,17 @@ def mapped(clips: Sequence[Take]) -> list[Take]:
 def clip_figures(replays: Sequence[Replay], model_file: Path | None) -> Figures:
     confusion = measures.action_confusion(replays)
     alone = mean([a.action for a in each.actions] == [each.take.spans[0].action] for each in replays)
-    filmed = [replay(_filmed(each.take), model_file) for each in replays]
+    views = {
+        name: measures.action_confusion([replay(view(each.take), model_file) for each in replays]).accuracy
+        for name, view in VIEWS.items()
+    }
     return {
         "clips": len(replays),
         "accuracy": confusion.accuracy,
         **{f"accuracy, {action}": share for action, share in confusion.recall.items()},
         "the right action and no other": float(alone),
         "segmentation accuracy": measures.segmentation_accuracy(measures.frame_confusion(replays)),
-        "accuracy, projected to a camera without depth": measures.action_confusion(filmed).accuracy,
+        **{f"accuracy, {name}": share for name, share in views.items()},
         "first right live guess, median ms": _median_ms(measures.first_guess_delays(replays)),
     }
 
@@ -75,12 +78,21 @@ def operation_figures(clips: Sequence[Take], model_file: Path | None) -> Figures
         figures[f"{case}: share seen before the right prediction"] = mean(
             s.seen_before for s in scores.values()
         )
-    faults = faults_reported(clips, JOINED_STREAMS, model_file)
-    return figures | {f"task known: {kind} step reported": share for kind, share in faults.items()}
+    faults = fault_figures(clips, JOINED_STREAMS, model_file)
+    return figures | {f"task known: {name}": share for name, share in faults.items()}
 
 
 def _filmed(clip: Take) -> Take:
     return replace(clip, joints=seen_by_camera(clip.joints - palm_centre(clip.joints).mean(0)), in_mm=False)
+
+
+VIEWS: dict[str, Callable[[Take], Take]] = {
+    "projected to a camera without depth": _filmed,
+    "mirrored to a left hand": lambda clip: replace(clip, joints=clip.joints * (-1, 1, 1)),
+    "from a tracker whose z is up": lambda clip: replace(
+        clip, joints=clip.joints[..., [0, 2, 1]] * (1, -1, 1)
+    ),
+}
 
 
 def _median_ms(delays: Sequence[float]) -> int | None:

@@ -79,10 +79,12 @@ def score_operation(name: str, replays: Sequence[Replay]) -> OperationScores:
     return OperationScores(len(seen_before) / count, done / count, action_confusion(replays).accuracy, early)
 
 
-def faults_reported(clips: Sequence[Take], count: int, model_file: Path | None) -> dict[str, float]:
-    """For each kind of fault, the share of faulty insertings that were reported as that kind."""
-    shares = {}
+def fault_figures(clips: Sequence[Take], count: int, model_file: Path | None) -> dict[str, float]:
+    """The shares of faulty insertings that were reported as their kind of fault, and that passed as good."""
+    shares, passed = {}, 0
     for kind, scripts in FAULTY_INSERTING.items():
         replays = [replay(take, model_file, ("inserting",)) for take in joined_streams(clips, scripts, count)]
-        shares[kind] = sum(any(m.deviation == kind for m in each.operations) for each in replays) / count
-    return shares
+        reported = sum(any(m.deviation == kind for m in each.operations) for each in replays)
+        shares[f"{kind} step reported"] = reported / count
+        passed += sum(any(m.state == "done" for m in each.operations) for each in replays)
+    return shares | {"faulty attempts passed as done": passed / count / len(FAULTY_INSERTING)}

@@ -9,6 +9,7 @@ from handwatch.messages import ACTIONS, JOINTS
 from handwatch.models.hand_features import FEATURES, KNUCKLES, TIPS, WRIST, hand_features, palm_centre
 from handwatch.models.network import Network
 from handwatch.models.stepping import Stepper
+from handwatch.rules.geometry import cross_rows
 from handwatch.rules.resampling import Steps
 
 RATE = 12.5  # steps a second
@@ -36,11 +37,16 @@ _EDGES = slice(1 + len(TIPS), 1 + len(TIPS) + len(_PALM_EDGES))
 _DIRECTED = _EDGES.stop
 _MOVEMENT_GAIN = 10
 
-ACTION_FEATURES = FEATURES + 3 * (2 * _DIRECTED - 1) + 2 * (len(_PALM_EDGES) + len(_SPANS))
+_IN_PALM = 3 * (2 * _DIRECTED - 1)
+_FORWARD_AND_ACROSS = slice(1, 4, 2)  # of _PALM_EDGES
+
+ACTION_FEATURES = FEATURES + 2 * _IN_PALM + 2 * (len(_PALM_EDGES) + len(_SPANS))
+FORMAT_1_FEATURES = ACTION_FEATURES - _IN_PALM  # such a model file knows only the first so many
 
 
 def action_features(joints: Floats, moved: Floats, seen: Bools, in_mm: Bools) -> Floats:
-    """[M, ACTION_FEATURES]: the MTM-1 features, then directions in the sensor's frame and spans in 3D.
+    """[M, ACTION_FEATURES]: the MTM-1 features, directions in the sensor's frame, spans in 3D, and the
+    same directions in the palm's frame, which are alike for any sensor's axes.
 
     A camera's depth is left out: it is a guess, and a 2D tracker has none.
     """
@@ -57,16 +63,24 @@ def action_features(joints: Floats, moved: Floats, seen: Bools, in_mm: Bools) ->
     scale = len(_PALM_EDGES) / (spans[:, : len(_PALM_EDGES)].sum(1, keepdims=True) + 1e-6)
     movement = np.concatenate([*change[..., :_DIRECTED], spans - spans_before], 1)
     own = np.concatenate([*now[..., 1:_DIRECTED], spans, _MOVEMENT_GAIN * movement], 1)
-    return np.concatenate([shared, np.arcsinh(own * scale)], 1)
+    edges = now[..., _EDGES][..., _FORWARD_AND_ACROSS] / (spans[:, _FORWARD_AND_ACROSS] + 1e-6)
+    axes = np.empty((count, 3, 3), np.float32)
+    axes[:, :2] = edges.transpose(1, 2, 0)
+    axes[:, 2] = cross_rows(axes[:, 0], axes[:, 1])
+    directed = np.concatenate([now[..., 1:_DIRECTED], _MOVEMENT_GAIN * change[..., :_DIRECTED]], 2)
+    in_palm = (axes @ directed.swapaxes(0, 1)).reshape(count, -1)
+    return np.concatenate([shared, np.arcsinh(np.concatenate([own, in_palm], 1) * scale)], 1)
 
 
 class ActionClassifier:
     def __init__(self, network: Network) -> None:
         self._stepper = Stepper(network, network.card.extra["state_size"])
+        self._known = FORMAT_1_FEATURES if network.card.format == 1 else ACTION_FEATURES
 
     def __call__(self, steps: Steps) -> Floats:
         """[M, LAG + 1, labels]: at each step, the probabilities for every step of its action unit."""
         if not steps.run:
             return self._stepper(steps, steps.joints)
         in_mm = np.array([run.in_mm for run in steps.run])
-        return self._stepper(steps, action_features(steps.joints, steps.moved, steps.seen, in_mm))
+        features = action_features(steps.joints, steps.moved, steps.seen, in_mm)
+        return self._stepper(steps, features[:, : self._known])

@@ -14,7 +14,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 CARD_KEY = "handwatch"
 BUNDLED = Path(__file__).parent / "weights"
 

@@ -1,11 +1,13 @@
 """Settles actions: the boundary search, then the removal and merging of short pieces."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from handwatch.arrays import Floats
 from handwatch.messages import ACTIONS, Action
+from handwatch.rules.operation_progress import Reading
 from handwatch.rules.resampling import Run, Steps
 from handwatch.rules.segmenting import LONGEST_S, Hunch, Onset, Segment, Segmenter
 from handwatch.rules.turning import PALM_CORNERS, turn_deg
@@ -20,6 +22,7 @@ SHORTEST_S = {
     "rotating": 0.24,
 }
 SHORTEST_PAUSE_S = 0.16
+PLAUSIBLE = 0.15  # a second reading must be this likely, as a share of the first
 _PALM_BYTES = 9 * 4
 
 
@@ -41,12 +44,24 @@ class _Hand:
     believed_s: float = 0.0
 
 
-def change_costs(via_null: float = 2.0, direct: float = 8.0) -> Floats:
+def change_costs(via_null: float = 3.5, direct: float = 8.0) -> Floats:
     """What a boundary costs, in nats. No order is cheaper than another, since order is what is judged."""
     costs = np.full((NULL + 1, NULL + 1), direct, np.float32)
     costs[NULL] = costs[:, NULL] = via_null
     np.fill_diagonal(costs, 0)
     return costs
+
+
+def reading_of(onset: Onset) -> Reading:
+    """Weighs each step that is known so far by how surely it belongs to this action."""
+    chances = (np.square(onset.outlook[:, onset.label]) @ onset.outlook).tolist()
+    own = chances[onset.label]
+    others: dict[str | None, float] = {
+        name: max(math.log(own / chance), 0.0)
+        for label, (name, chance) in enumerate(zip((*ACTIONS, None), chances, strict=True))
+        if label != onset.label and chance > own * PLAUSIBLE > 0
+    }
+    return Reading(ACTIONS[onset.label], others)
 
 
 class ActionPieces:

@@ -11,6 +11,7 @@ from handwatch.settings.safety import Zone
 
 SWEEP_STEP_S = 1 / 60
 CAPSULE_PIECES = 16
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3).astype(np.float32)
 
 
 def box_gap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> Floats:
@@ -25,6 +26,12 @@ def box_gap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) ->
 def unit_rows(vectors: Floats) -> Floats:
     unit: Floats = vectors / (np.sqrt(np.vecdot(vectors, vectors))[:, None] + 1e-9)
     return unit
+
+
+def cross_rows(first: Floats, second: Floats) -> Floats:
+    """`np.cross`, whose own call takes ten times as long on a few rows."""
+    crossed: Floats = (first[:, :, None] * second[:, None]).reshape(-1, 9) @ _CROSS
+    return crossed
 
 
 def rounded_box(zone: Zone) -> list[float]:

@@ -1,10 +1,22 @@
 """How far a run of actions has come through one operation, and what it scores."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from handwatch.messages import ActionName
 from handwatch.settings.actions import OperationSettings
+
+# What speaks against an operation being the one attempted, in nats.
+FAULT_COST, REPEAT_COST, SHORT_TURN_COST = 4.0, 0.7, 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """An action as the model read it, and what else it may be (None: no action)."""
+
+    action: ActionName
+    others: Mapping[str | None, float] = field(default_factory=dict)  # each so many nats less likely
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +43,23 @@ class Progress:
         self.name = name
         self.operation = operation
         self.faults: list[Fault] = []
-        self.repeats = 0
+        self._repeats = 0
         self.passed = 0  # steps made or skipped
         self._steps = operation.steps
         self._last: str | None = None
+        self.doubt = 0.0  # of the second readings that it has needed
+        self._turn_deg = 0.0
+        self.taken_as: str | None = None  # the latest action
+
+    @property
+    def misfit(self) -> tuple[float, float]:
+        """Less is better: a cost in nats, and then the turn that it asks for and has got, negated."""
+        needed = self.operation.min_turn_deg
+        short = 0 < self._turn_deg < needed
+        cost = (
+            FAULT_COST * len(self.faults) + REPEAT_COST * self._repeats + SHORT_TURN_COST * short + self.doubt
+        )
+        return cost, -needed * (self._turn_deg >= needed)
 
     @property
     def at_end(self) -> bool:
@@ -60,12 +85,32 @@ class Progress:
             return False
         return not any(action in step for step in self._steps[self.passed :])
 
-    def take(self, action: str) -> None:
+    def faultless(self, reading: Reading) -> list[str | None]:
+        """The readings that would be no fault, the likeliest first."""
+        readings = [reading.action, *sorted(reading.others, key=reading.others.__getitem__)]
+        return [each for each in readings if each is None or self.expects(each) or self._is_repeat(each)]
+
+    def take(self, reading: Reading) -> None:
+        """The worker gets the benefit of the model's doubt, since misreadings are more common than faults."""
+        self.taken_as = action = next(iter(self.faultless(reading)), reading.action)
+        self.doubt += reading.others.get(action, 0.0)
+        if action is not None:
+            self._follow(action)
+
+    def turn(self, degrees: float) -> None:
+        """The hand turned so far during the latest action."""
+        self._turn_deg += degrees * (self.taken_as == "rotating")
+
+    def _is_repeat(self, action: str) -> bool:
+        return action == self._last or (self.passed > 0 and action in self._steps[self.passed - 1])
+
+    def _follow(self, action: str) -> None:
         ahead = next((i for i in range(self.passed, len(self._steps)) if action in self._steps[i]), None)
         if ahead == self.passed:
             self.passed += 1
-        elif action == self._last or (self.passed and action in self._steps[self.passed - 1]):
-            self.repeats += 1  # a step may take several goes, such as the turns of a screwdriver
+        elif self._is_repeat(action):
+            # A step may take several goes, and a long turn has to.
+            self._repeats += not (action == "rotating" and self.operation.min_turn_deg)
         elif late := self._skipped(action):
             self.faults.remove(late)
             self.faults.append(Fault("misordered", action, late.step))

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from handwatch.messages import Action, ActionName, Operation
+from handwatch.messages import Action, Operation
 from handwatch.rules.hand_frames import Track
-from handwatch.rules.operation_progress import Fault, Progress
+from handwatch.rules.operation_progress import Fault, Progress, Reading
 from handwatch.settings.actions import ActionSettings, OperationSettings
 
 MAX_ATTEMPT_S = 600.0  # or three standard times; bounds what a restarted worker reads again
@@ -31,28 +31,29 @@ class OperationTracker:
         self._said: tuple[object, ...] | None = None
         self._told: set[Fault] = set()
         self._person: str | None = None
-        self._start = self._end = self._turn_deg = self._now = 0.0
+        self._start = self._end = self._now = 0.0
         self._acting = False
+        self._latest = ""
 
     @property
     def open_since(self) -> float | None:
         return self._start if self._rivals else None
 
-    def begin(self, action: ActionName, start: float, t: float, person: str | None = None) -> list[Operation]:
-        """At time `t` it is certain that `action` began at `start`."""
+    def begin(self, reading: Reading, start: float, t: float, person: str | None = None) -> list[Operation]:
+        """At time `t` it is certain that an action began at `start`."""
         messages = self.wait(t)
         if person != self._person or start < self._start:  # another worker, or a clock that started again
             messages += self.close()
         self._now = t
-        if self._rivals and self._opens_another(action):
+        if self._rivals and self._opens_another(reading):
             messages += self.close()
         if not self._rivals:
             names = self._task[self._due :] + self._task[: self._due] or self._known
             self._rivals = [Progress(name, self._known[name]) for name in dict.fromkeys(names)]
-            self._start, self._turn_deg, self._person = start, 0.0, person
+            self._start, self._person = start, person
         for rival in self._rivals:
-            rival.take(action)
-        self._end, self._acting = start, True
+            rival.take(reading)
+        self._end, self._acting, self._latest = start, True, reading.action
         if not any(rival.made for rival in self._rivals):
             self._rivals = []
         return messages + self._report()
@@ -61,10 +62,10 @@ class OperationTracker:
         self._end, self._now, self._acting = action.end, t, False
         if not self._rivals:
             return []
-        if action.action == "rotating":
-            self._turn_deg += action.turn_deg
+        for rival in self._rivals:
+            rival.turn(action.turn_deg)
         best = self._best()
-        longer = any(not rival.at_end and not rival.faults and not rival.repeats for rival in self._rivals)
+        longer = any(not rival.at_end and rival.misfit[0] <= best.misfit[0] for rival in self._rivals)
         too_long = self._end - self._start > max(MAX_ATTEMPT_S, 3 * best.operation.standard_time_s)
         if (best.at_end and not longer) or too_long or len(best.faults) > MAX_FAULTS:
             return self.close()
@@ -85,30 +86,28 @@ class OperationTracker:
             rival.give_up()
         best = self._best()
         messages = []
-        if self._said or not best.count("skipped") or (self._task and best.made > 1):
+        if self._said or self._was_attempted(best):
             messages = [self._message("deviated" if best.faults else "done", best, best.faults)]
             self._advance_task(best.name)
             self._habit = None if best.faults or self._task else best.name
         self._rivals, self._said, self._told = [], None, set()
         return messages
 
-    def _opens_another(self, action: str) -> bool:
-        if any(rival.expects(action) and not rival.faults for rival in self._rivals):
+    def _opens_another(self, reading: Reading) -> bool:
+        action, sound = reading.action, [rival for rival in self._rivals if not rival.faults]
+        if any(rival.expects(action) for rival in sound):
             return False
         best = self._best()
+        if best.at_end or any(rival.at_end for rival in sound):
+            return True
         # An empty hand also moves on its way to a part: one such action is no part of the attempt.
-        stray = best.made == 1 and best.faults and not self._said
-        opening = any(action in rival.operation.steps[0] for rival in self._rivals)
-        complete = best.at_end or any(rival.at_end and not rival.faults for rival in self._rivals)
-        return complete or best.starts_over(action) or bool(stray and opening)
-
-    def _misfit(self, rival: Progress) -> tuple[float, ...]:
-        needed = rival.operation.min_turn_deg
-        turned = 0.0 if not self._turn_deg else -needed if self._turn_deg >= needed else needed
-        return len(rival.faults), rival.repeats, turned
+        stray = best.made == 1 and best.misfit[0] > 0 and not self._said
+        if stray and any(action in rival.operation.steps[0] for rival in self._rivals):
+            return True
+        return best.starts_over(action) and not best.faultless(reading)
 
     def _best(self) -> Progress:
-        return min(self._rivals, key=lambda rival: (self._misfit(rival), rival.name != self._habit))
+        return min(self._rivals, key=lambda rival: (rival.misfit, rival.name != self._habit))
 
     def _report(self) -> list[Operation]:
         if not self._rivals:
@@ -126,13 +125,26 @@ class OperationTracker:
 
     def _worth_saying(self, best: Progress) -> bool:
         """Whether the hand is attempting an operation at all, as opposed to doing other work."""
+        if best.taken_as != self._latest:
+            return False  # a second reading excuses a step, but shows no intent
         if self._task:
             return not best.faults or best.made > 1
-        if best.faults:
-            return False
-        alike = [rival for rival in self._rivals if self._misfit(rival) == self._misfit(best)]
-        told_by_turn = len({rival.operation.min_turn_deg for rival in alike}) == len(alike)
-        return best.name == self._habit or (told_by_turn and len(alike) < len(self._rivals))
+        return not best.faults and (best.name == self._habit or self._stands_out(best))
+
+    def _was_attempted(self, best: Progress) -> bool:
+        """Of an attempt that was never announced. Without a task, it must be nearly whole and stand out."""
+        if not best.count("skipped"):
+            return True
+        if self._task:
+            return best.made > 1
+        some_worse = any(len(rival.faults) > len(best.faults) for rival in self._rivals)
+        nearly_whole = best.count("skipped") == 1 and best.made > 2 and not best.doubt
+        return nearly_whole and some_worse and self._stands_out(best)
+
+    def _stands_out(self, best: Progress) -> bool:
+        """Whether no other operation fits as well, unless the turn will tell them apart."""
+        alike = [rival.operation.min_turn_deg for rival in self._rivals if rival.misfit == best.misfit]
+        return len(set(alike)) == len(alike) < len(self._rivals)
 
     def _advance_task(self, name: str) -> None:
         if self._task:

@@ -43,6 +43,7 @@ class Onset:
     label: int
     start: float
     t: float
+    outlook: Floats  # [steps, labels]: what was believed then of the steps to come
 
 
 Event = Segment | Hunch | Onset
@@ -149,7 +150,7 @@ class Segmenter:
                 state.belief += oldest[label]
                 state.amount += state.waiting.popleft()
                 if self._certain and state.steps == self._certain[label]:
-                    events.append(Onset(run, label, state.start, number / self._rate))
+                    events.append(Onset(run, label, state.start, number / self._rate, outlooks[row]))
             if (state.guess is None or newest[state.guess] < SURE) and (belief := max(newest)) > SURE:
                 state.guess = newest.index(belief)
                 events.append(Hunch(run, state.guess, number / self._rate, belief))
@@ -178,7 +179,7 @@ class Segmenter:
                 state.belief += float(outlook[offset, label])
                 state.amount += state.waiting.popleft()
                 if self._certain and state.steps == self._certain[label]:
-                    events.append(Onset(run, label, state.start, end))
+                    events.append(Onset(run, label, state.start, end, outlook[max(offset - 1, 0) :]))
         self._turn(run, state, self._idle, end, events)
         if state.guess is not None or self._certain:
             events.append(Hunch(run, None, max(end, newest / self._rate), 1.0))

@@ -5,14 +5,11 @@ import math
 import numpy as np
 
 from handwatch.arrays import Floats
-from handwatch.rules.geometry import unit_rows
+from handwatch.rules.geometry import cross_rows, unit_rows
 
 PALM_CORNERS = [0, 5, 17]  # the wrist, and the knuckles of the index and the little finger
 _MOST_POSES = 200  # compared pairwise to find the two ends of a turn
 _LEAST_SWING_DEG = 35  # below this, going back and forth is a tremor or the tracker's noise
-_CROSS = (
-    np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3).astype(np.float32)
-)  # `np.cross` is slow to call
 
 
 def turn_deg(palms: Floats) -> float:
@@ -26,8 +23,7 @@ def turn_deg(palms: Floats) -> float:
     forward = unit_rows(palms[:, 1] + palms[:, 2] - 2 * palms[:, 0])
     knuckles = palms[:, 1] - palms[:, 2]
     across = unit_rows(knuckles - forward * np.vecdot(knuckles, forward)[:, None])
-    normal = (forward[:, :, None] * across[:, None]).reshape(-1, 9) @ _CROSS
-    poses = np.concatenate([forward, across, normal], 1)
+    poses = np.concatenate([forward, across, cross_rows(forward, across)], 1)
     some = poses[:: len(poses) // _MOST_POSES + 1]
     likeness = some @ some.T  # the trace of the rotation from one pose to another
     a, b = divmod(int(likeness.argmin()), len(some))

@@ -7,7 +7,7 @@ from typing import Literal
 from handwatch.messages import ACTIONS, ActionName, Guess, Keypoints, Message
 from handwatch.models.actions import BRIDGE_S, RATE, ActionClassifier
 from handwatch.models.network import shared_network
-from handwatch.rules.action_pieces import ActionPieces
+from handwatch.rules.action_pieces import ActionPieces, reading_of
 from handwatch.rules.hand_frames import HandFrames, Track
 from handwatch.rules.operations import OperationTracker
 from handwatch.rules.resampling import Resampler, Steps
@@ -82,7 +82,7 @@ class ActionStage:
             elif isinstance(event, Onset):
                 if tracker := self._tracker(event.run.track):
                     start = round(event.start, 6)
-                    messages += tracker.begin(ACTIONS[event.label], start, event.t, event.run.person)
+                    messages += tracker.begin(reading_of(event), start, event.t, event.run.person)
             else:
                 messages.append(event.action)
                 if tracker := self._tracker(event.run.track):

@@ -10,16 +10,31 @@ from handwatch.arrays import Bools, Floats, Ints
 from handwatch.evaluation.action_data import UNSURE, Take, seen_by_camera
 from handwatch.messages import JOINTS
 from handwatch.models.actions import RATE, action_features
-from handwatch.models.hand_features import palm_centre, palm_size
+from handwatch.models.hand_features import PARENTS, palm_centre, palm_size
 from handwatch.training.action_network import CLASSES
 
 STEPS = 56
 IGNORED = -100
 PALM_MM = 80
 
-_PARENT = [0, *(0 if joint % 4 == 1 else joint - 1 for joint in range(1, JOINTS))]
-_BONES = (np.eye(JOINTS) - np.eye(JOINTS)[_PARENT] * (np.arange(JOINTS) > 0)[:, None]).astype(np.float32)
+_BONES = (np.eye(JOINTS) - np.eye(JOINTS)[list(PARENTS)] * (np.arange(JOINTS) > 0)[:, None]).astype(
+    np.float32
+)
 _CHAINS = np.linalg.inv(_BONES)
+UNEVEN_PACE = 0.35  # the spread of the log pace within a run
+
+
+def _leanings() -> Floats:
+    """[bone, bone]: how far a bone may take after another: its neighbours, and the palm's two sides."""
+    leanings = np.zeros((JOINTS, JOINTS))
+    leanings[1:, [5, 17]] = 0.35
+    of_fingers = [bone for bone in range(1, JOINTS) if PARENTS[bone]]
+    for bone in of_fingers:
+        leanings[bone, [other for other in of_fingers if abs(other - bone) in (1, 4)]] = 1
+    return leanings
+
+
+_LEANINGS = _leanings()
 
 
 @dataclass(frozen=True)
@@ -107,6 +122,8 @@ class Source:
             steps = max(round((last - first) / self._stride(take, rng)), 3)
             trim = rng.random(2) * 0.1
             share = np.linspace(trim[0], 1 - trim[1], steps) ** np.exp(rng.normal(0, 0.2))
+            gone = _uneven(share, 4, rng).cumsum()
+            share = np.interp(gone, gone[[0, -1]], share[[0, -1]])
             if pieces or rng.random() < 0.15:
                 pieces.append(
                     _way(pieces[-1][0, -1] if pieces else first, first + share[0] * (last - first), rng)
@@ -126,7 +143,7 @@ class Source:
         pace = self._stride(take, rng) * np.exp(
             0.25 * np.sin(np.arange(STEPS) * rng.uniform(0, 0.4) + rng.uniform(0, 7))
         )
-        places = np.cumsum(pace)
+        places = np.cumsum(pace * _uneven(np.linspace(0, 1, STEPS), 10, rng))
         places += anchor - places[at]
         places += max(self.starts[take] - places[0], 0)
         plan = _within(np.minimum(places, self.ends[take] - 1))
@@ -144,17 +161,18 @@ class Source:
 
         gains = np.exp(rng.normal(0, 0.06, (runs, JOINTS, 1)))
         gains[:, 0] = np.exp(rng.normal(0, 0.2, (runs, 1)))  # the wrist's "bone" is how far the hand travels
-        other_hand = (_CHAINS @ (gains * _BONES)).astype(np.float32)
-        in_mm = ~some(0.25) & self.in_mm
+        leaning = rng.normal(0, 0.1, (runs, JOINTS, JOINTS)) * rng.random((runs, 1, 1)) * _LEANINGS
+        other_hand = (_CHAINS @ (gains * np.eye(JOINTS) + leaning) @ _BONES).astype(np.float32)
+        in_mm = ~some(0.15) & self.in_mm
         tilt = rng.normal(0, np.where(in_mm | (not self.in_mm), 0.2, 0.35)[:, None], (runs, 3))
         tilt[:, 2] += rng.uniform(-np.pi, np.pi, runs) * some(0.4) * ~in_mm
         view = Rotation.from_rotvec(tilt).as_matrix()
         if self.in_mm:
-            view[some(0.1) & in_mm] *= np.array([1, -1, -1])[:, None]  # a head-worn tracker's axes
-            anyhow = some(0.1)
+            view[some(0.05) & in_mm] *= np.array([1, -1, -1])[:, None]  # a head-worn tracker's axes
+            anyhow = some(np.where(in_mm, 0.05, 0.1))
             view[anyhow] = Rotation.from_quat(rng.normal(size=(runs, 4))).as_matrix()[anyhow]
             view[some(0.4) & ~in_mm] *= np.array([-1, 1, -1])[:, None]  # a camera that faces the worker
-        view[some(np.where(in_mm, 0.2, 0.4))] *= np.array([-1, 1, 1])[:, None]  # a left hand
+        view[some(np.where(in_mm, 0.12, 0.4))] *= np.array([-1, 1, 1])[:, None]  # a left hand
         view *= np.exp(rng.normal(0, 0.06, (runs, 1, 3)))
         joints = other_hand[:, None] @ joints
         joints = (joints.reshape(runs, -1, 3) @ view.transpose(0, 2, 1).astype(np.float32)).reshape(
@@ -192,6 +210,12 @@ def _centred(take: Take) -> Floats:
         joints[..., 2] = 0
     joints -= np.nanmedian(palm_centre(joints), 0)
     return joints
+
+
+def _uneven(places: Floats, knots: int, rng: np.random.Generator) -> Floats:
+    """A pace of about 1 at `places` between 0 and 1, which quickens and slackens."""
+    pace: Floats = np.exp(np.interp(places, np.linspace(0, 1, knots), rng.normal(0, UNEVEN_PACE, knots)))
+    return pace
 
 
 def _within(places: Floats) -> Floats:

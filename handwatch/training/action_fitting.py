@@ -15,6 +15,7 @@ from handwatch.training.precision import quick_precision
 Mixture = Sequence[tuple[Source, int]]  # each source, with its runs in a batch
 
 LEARNING_RATE = 4e-3
+LENIENCE = 0.3
 # The oldest step of the unit decides what settles, and the newest is the live guess.
 LAG_WEIGHTS = torch.tensor([3.0, 2.0, *[1.0] * (LAG - 2), 2.0])
 
@@ -40,6 +41,8 @@ def fit(network: OutlookNetwork, mixture: Mixture, batches: int, rate: float, se
         # Labels first: a softmax over a short last axis is several times slower.
         beliefs = logits.flatten(0, 2).T.contiguous().float().log_softmax(0)
         right = beliefs.gather(0, labels.clamp(min=0).reshape(1, -1))[0]
+        # Unlike the log, this power gives up on a clip whose hand does something else than its label says.
+        right = ((LENIENCE * right).exp() - 1) / LENIENCE
         loss = -((0.97 * right + 0.03 * beliefs.mean(0)) * weights.flatten()).sum() / weights.sum()
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]

@@ -1,7 +1,7 @@
 """The action network."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from handwatch.models.actions import ACTION_FEATURES, LABELS, LAG
 from handwatch.training.outlook_network import OutlookNetwork
@@ -31,9 +31,16 @@ def plain_network(classes: int) -> OutlookNetwork:
 class ActionNetwork(OutlookNetwork):
     """Learns CLASSES, and answers with LABELS: each variant's probability is added to its action's."""
 
-    def __init__(self) -> None:
-        super().__init__(ACTION_FEATURES, len(CLASSES), LAG, WIDTH, DROPOUT)
+    def __init__(self, features: int = ACTION_FEATURES) -> None:
+        super().__init__(features, len(CLASSES), LAG, WIDTH, DROPOUT)
         self._to_labels = torch.eye(len(LABELS))[[LABELS.index(VARIANTS.get(name, name)) for name in CLASSES]]
+
+    def widen(self, features: int) -> None:
+        """Takes further features, to which it gives no weight yet."""
+        self.embed.weight = nn.Parameter(
+            nn.functional.pad(self.embed.weight, (0, features - self.embed.in_features))
+        )
+        self.embed.in_features = features
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         beliefs, state = super().forward(features, state)

@@ -15,8 +15,9 @@ from handwatch.training.action_batches import Source
 from handwatch.training.action_fitting import Mixture
 from handwatch.training.action_puppet import Puppet, random_script
 
-CLIP_NOISE_MM = 6
+CLIP_NOISE_MM = 4
 QUICK_GESTURES = ("grab", "tap", "expand", "pinch")  # the hardest to tell apart, so they are drawn twice
+BACKWARDS = {"expand 1": "pinch 1", "expand 2": "pinch 2", "pinch 1": "expand 1", "pinch 2": "expand 2"}
 
 
 def mtm_takes(folder: Path) -> list[Take]:
@@ -31,9 +32,10 @@ def mixture(clips: Sequence[Take], streams: Sequence[Take], work: Sequence[Take]
     rng = np.random.default_rng(seed)
     # A drawn shape is neither an action nor the absence of one.
     mapped = [_as_variant(clip) for clip in clips if clip.spans[0].action != NO_ACTION]
-    mapped += [clip for clip in mapped if clip.spans[0].gesture in QUICK_GESTURES]
+    backwards = [_backwards(clip) for clip in mapped if clip.spans[0].action in BACKWARDS]
+    mapped += [clip for clip in mapped if clip.spans[0].gesture in QUICK_GESTURES] + backwards
     return [
-        (Source(mapped, clips=True, noise_mm=CLIP_NOISE_MM), 19),
+        (Source(mapped, clips=True, noise_mm=CLIP_NOISE_MM), 26),
         (Source(streams, around_spans=0.7, span_weight=3.5, noise_mm=3), 17),
         (Source([_with_turns(take, share, rng) for take in work for share in (0, 0.8)], span_weight=1.3), 7),
         (puppet_source(rng), 5),
@@ -51,6 +53,11 @@ def _as_variant(clip: Take) -> Take:
     (span,) = clip.spans
     gesture = re.sub("left|right", "across", re.sub("_c?cw", "", span.gesture))  # a mirror swaps these
     return replace(clip, spans=[span._replace(action=f"{gesture} {clip.fingers}")])
+
+
+def _backwards(clip: Take) -> Take:
+    (span,) = clip.spans
+    return replace(clip, joints=clip.joints[::-1], spans=[span._replace(action=BACKWARDS[span.action])])
 
 
 def _with_turns(take: Take, share: float, rng: np.random.Generator) -> Take:

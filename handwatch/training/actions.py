@@ -10,6 +10,7 @@ from handwatch.errors import UserError
 from handwatch.evaluation.action_data import labelled_takes, shrec17, shrec21
 from handwatch.evaluation.action_measures import frame_confusion
 from handwatch.evaluation.action_replay import replay
+from handwatch.models.actions import ACTION_FEATURES, FORMAT_1_FEATURES
 from handwatch.models.network import Card, Network, shared_network
 from handwatch.recordings.rows import Rows
 from handwatch.training.action_batches import Source
@@ -19,7 +20,7 @@ from handwatch.training.action_sets import mixture, mtm_takes, puppet_source
 from handwatch.training.export import load_weights
 from handwatch.training.recipe import Recipe
 
-BATCHES = 9000
+BATCHES = 5000
 FINE_TUNING_BATCHES = 600
 CREDITS = [
     "SHREC'17 training split (De Smedt et al., 2017); no licence stated, published for research",
@@ -49,8 +50,9 @@ class ActionRecipe:
                 "the recordings have no frame labelled with an action; add some with `handwatch label`"
             )
         card = Network(base, self.kind).card
-        network = ActionNetwork()
+        network = ActionNetwork(FORMAT_1_FEATURES if card.format == 1 else ACTION_FEATURES)
         load_weights(network, base)
+        network.widen(ACTION_FEATURES)
         # The simulated hand keeps alive the actions that the recordings do not show.
         shown = {span.action for take in own for span in take.spans}
         rehearsal = puppet_source(np.random.default_rng(seed), 60, untaught=shown), 8

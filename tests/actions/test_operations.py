@@ -1,25 +1,33 @@
 """The rule of operations, on scripted actions."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from handwatch.messages import ACTIONS, Action
+from handwatch.rules.operation_progress import Reading
 from handwatch.rules.operations import OperationTracker
 from handwatch.settings.actions import ActionSettings, OperationSettings, known_operations
 
 
 def follow(script, task=(), own=None, seconds=1.0, turn_deg=90):
-    """A script has each action's first letter, x for releasing and . for a minute's pause."""
+    """A script has each action's first letter, x for releasing and . for a minute's pause.
+
+    After a slash comes a second reading, in which - is no action.
+    """
     names = {"x": "releasing", **{name[0]: name for name in ACTIONS if name != "releasing"}}
     tracker = OperationTracker(("bench", "right"), ActionSettings(task=task), known_operations(own or {}))
     messages, t = [], 0.0
-    for letter in script.replace(" ", ""):
+    for letter, second in re.findall(r"([a-z.])(?:/([a-z-]))?", script):
         if letter == ".":
             t += 60
             messages += tracker.wait(t)
             continue
-        messages += tracker.begin(names[letter], t, t + seconds / 4)
+        messages += tracker.begin(
+            Reading(names[letter], {names.get(second): 1.0} if second else {}), t, t + seconds / 4
+        )
         start, t = t, t + seconds
         messages += tracker.end(Action("bench", t, "right", names[letter], start, t, 0.9, turn_deg), t)
     return messages + tracker.close()
@@ -85,6 +93,27 @@ def test_a_fault_is_reported_at_once_and_scored(script, kind, at, detail, standa
     assert messages[-1].score == (standard + achievement) / 2
 
 
+@pytest.mark.parametrize("script", ["g p/m r x", "s/g m r x", "g m g/s x", "g m p/- r x", "g m p/m r x"])
+@pytest.mark.parametrize("task", [(), "inserting"])
+def test_a_fault_that_a_second_reading_explains_is_not_charged(script, task):
+    assert ends(follow(script, task, turn_deg=60)) == [("inserting", "done", "")]
+    assert ("inserting", "done", "") not in ends(follow(re.sub("/.", "", script), task, turn_deg=60))
+
+
+def test_a_second_reading_excuses_no_other_fault_and_announces_nothing():
+    assert ends(follow("g m p/x r x", "fastening"))[0][1] == "deviated"
+    assert ends(follow("g m p/g r x", "inserting")) == [("inserting", "deviated", "extra pointing")]
+    assert follow("p/g .", "inserting") == follow("g m x/s . g m x/m") == []
+
+
+def test_a_turn_counts_if_its_second_reading_is_taken():
+    assert ends(follow("g m r p/r x", turn_deg=120)) == [("screwing", "done", "")]
+
+
+def test_without_a_task_a_nearly_whole_operation_is_named_with_its_fault():
+    assert ends(follow("grx")) == [("inserting", "deviated", "skipped moving")]
+
+
 def test_slow_work_lowers_the_standard_only():
     end = follow("gmrx", "inserting", seconds=5)[-1]
     assert (end.state, end.standard, end.achievement, end.score) == ("done", 50, 100, 75)
@@ -118,7 +147,7 @@ def test_a_plants_own_operations_even_if_one_begins_another():
     assert found == [(name, "done", "") for name in ("press twice", "press", "placing", "fastening")]
 
 
-@given(st.text("gmrsxp.", max_size=40), st.sampled_from([(), ("inserting",), ("fastening", "screwing")]))
+@given(st.text("gmrsxp./-", max_size=60), st.sampled_from([(), ("inserting",), ("fastening", "screwing")]))
 def test_every_attempt_ends_once_with_scores_in_range(script, task):
     messages = follow(script, task)
     assert [m.t for m in messages] == sorted(m.t for m in messages)

@@ -11,12 +11,13 @@ import pytest
 
 from handwatch.history.report import build_report
 from handwatch.history.store import open_store
+from handwatch.models.network import Network
 from handwatch.recordings.reading import read_recording
 from handwatch.settings.history import StoreSettings
 from tests.support.commands import read_jsonl, run_handwatch
 from tests.support.history import work
 
-FIRST = Path(__file__).parent / "1"
+FIRST, SECOND = (Path(__file__).parent / name for name in "12")
 
 
 def test_a_history_of_format_1_is_reported_and_continued(tmp_path):
@@ -36,13 +37,13 @@ def test_recordings_of_format_1_are_read_whole():
     assert keypoints.joints.shape == (74, 21, 3)
 
 
-def test_models_of_format_1_run(tmp_path):
-    tables = {"motions": "motions", "actions": "actions", "gestures": "gestures", "forecast": "forecasts"}
+@pytest.mark.parametrize("folder", [FIRST, SECOND])
+def test_models_of_each_format_run(tmp_path, folder):
+    tables = {"motions": "motions", "actions": "actions", "gestures": "gestures", "forecasts": "forecast"}
+    files = list(folder.glob("*.onnx"))
+    assert {Network(file, file.stem).card.format for file in files} == {int(folder.name)}
     (tmp_path / "site.toml").write_text(
-        "".join(
-            f"[stations.bench.{table}]\nmodel_file = '{FIRST / kind}.onnx'\n"
-            for table, kind in tables.items()
-        )
+        "".join(f"[stations.bench.{tables[file.stem]}]\nmodel_file = '{file}'\n" for file in files)
     )
     files = FIRST / "positions.csv.gz", FIRST / "keypoints.csv.gz"
     done = run_handwatch("analyze", *files, "--together", "--config", "site.toml", "--out", ".", cwd=tmp_path)
