@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import ssl
 import time
 from abc import ABC, abstractmethod
@@ -109,6 +110,8 @@ def tls_context(ca: Path | None, cert: Path | None = None, key: Path | None = No
 
 
 def _hand_back(station: Station, settings: BridgeSection) -> HandBack:
-    if isinstance(settings, VehicleSection) and station.resume == "auto":
-        return HandBack(settings.resume_after_s, settings.hand_back_s)
-    return HandBack()
+    if not isinstance(settings, VehicleSection):
+        return HandBack()
+    if station.resume == "manual":
+        return HandBack(math.inf)  # from the start, since a predecessor may have been waiting for a reset
+    return HandBack(settings.resume_after_s, settings.hand_back_s)

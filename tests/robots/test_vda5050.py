@@ -124,6 +124,17 @@ def test_steering_expires_and_the_vehicle_then_waits_for_a_reset(make_vehicle, s
     vehicle.wait_until(paused=False)
 
 
+def test_at_a_manual_station_a_restarted_bridge_waits_for_a_reset(make_vehicle, run_bridge, mosquitto):
+    vehicle = make_vehicle()
+    run = run_bridge({**SETTINGS, "port": mosquitto.port}, resume="manual")
+    vehicle.wait_until(paused=True)
+    run.tell(alert("clear"))
+    time.sleep(0.5)
+    assert vehicle.paused
+    run.tell(Signal("bench", time.time(), "reset"))
+    vehicle.wait_until(paused=False)
+
+
 def test_a_vehicle_that_cannot_be_steered_is_not_let_loose_on_its_order(make_vehicle, start):
     vehicle, run = make_vehicle(steerable=False), start()
     vehicle.wait_until(paused=True)
