@@ -23,11 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 2 <= args.seconds <= 600:
-        raise UserError("--seconds must be from 2 to 600, since the parts report once a second")
-    site = load_site(args.config)
+    from handwatch.doctor.examination import SHORTEST_S, examine
 
-    from handwatch.doctor.examination import examine
+    if not SHORTEST_S <= args.seconds <= 600:
+        raise UserError(f"--seconds must be from {SHORTEST_S:g} to 600, since the parts report once a second")
+    site = load_site(args.config)
 
     broken: Counter[str] = Counter()
     for finding in examine(site, args.seconds):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from handwatch import __version__
-from handwatch.errors import UserError
+from handwatch.errors import UserError, os_error_text
 
 # A command's module is named after it and has `add_arguments(parser)` and `run(args) -> int | None`.
 # Only the chosen one is imported, which keeps `--help` quick.
@@ -89,7 +89,7 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os._exit(141)  # the reader has gone, so a normal exit's flush would fail again
     except OSError as error:
-        _refuse(f"{error.filename}: {error.strerror}; check the path" if error.filename else str(error))
+        _refuse(os_error_text(error))
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from handwatch.errors import UserError
+from handwatch.errors import UserError, os_error_text
 
 
 class Finding(NamedTuple):
@@ -19,7 +19,7 @@ def attempt(part: str, check: Callable[[], str]) -> Finding:
     except UserError as error:
         return Finding(part, False, str(error))
     except OSError as error:
-        return Finding(part, False, f"{error.filename}: {error.strerror}; check the path")
+        return Finding(part, False, os_error_text(error))
 
 
 def summed_up(part: str, problems: Sequence[str], otherwise: str) -> list[Finding]:
