@@ -1,3 +1,3 @@
 """Handwatch watches hands in cells that people share with robots."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -44,11 +44,15 @@ class _Hand:
     believed_s: float = 0.0
 
 
-def change_costs(via_null: float = 3.5, direct: float = 8.0) -> Floats:
-    """What a boundary costs, in nats. No order is cheaper than another, since order is what is judged."""
+def change_costs(via_null: float = 5.0, direct: float = 10.0, resting: float = 0.7) -> Floats:
+    """What a boundary costs, in nats. No order is cheaper than another, since order is what is judged.
+
+    Each step of Null costs `resting`, or an action would be cut down to its surest middle.
+    """
     costs = np.full((NULL + 1, NULL + 1), direct, np.float32)
     costs[NULL] = costs[:, NULL] = via_null
     np.fill_diagonal(costs, 0)
+    costs[:, NULL] += resting
     return costs
 
 

@@ -89,6 +89,7 @@ class Segmenter:
         self._certain = certain
         self._rate = rate
         self._costs = costs
+        self._goes_on = (1 / (1 + np.exp(-costs.diagonal()))).tolist()  # beliefs that outweigh all others
         self._idle = idle
         self._open: dict[Run, _Open] = {}
 
@@ -140,7 +141,7 @@ class Segmenter:
             if len(state.waiting) > lag:
                 label = state.label
                 # The search is needed only where the model doubts that the segment goes on.
-                if label is None or oldest[label] < SURE:
+                if label is None or oldest[label] < self._goes_on[label]:
                     if searched is None:
                         searched = prospects(outlooks[rows], self._costs)[0].T
                     label = best_label(searched[row - rows.start], self._costs, label)

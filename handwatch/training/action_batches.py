@@ -17,10 +17,8 @@ STEPS = 56
 IGNORED = -100
 PALM_MM = 80
 
-_BONES = (np.eye(JOINTS) - np.eye(JOINTS)[list(PARENTS)] * (np.arange(JOINTS) > 0)[:, None]).astype(
-    np.float32
-)
-_CHAINS = np.linalg.inv(_BONES)
+BONES = (np.eye(JOINTS) - np.eye(JOINTS)[list(PARENTS)] * (np.arange(JOINTS) > 0)[:, None]).astype(np.float32)
+CHAINS = np.linalg.inv(BONES)
 UNEVEN_PACE = 0.35  # the spread of the log pace within a run
 
 
@@ -110,15 +108,15 @@ class Source:
 
         The kinds are 1 within a take, 0 on the way between takes, and -1 out of sight.
         """
-        if not self.clips and (not self.spans or rng.random() > 0.12):
+        if not self.clips and (not self.spans or rng.random() > 0.25):
             return self._window(rng)
         pieces: list[Floats] = []
         count = 0
         while count < STEPS:
             take, first, last = self.spans[rng.integers(len(self.spans))]
             if not self.clips:
-                first = int(max(first - rng.integers(6), self.starts[take]))
-                last = int(min(last + rng.integers(10), self.ends[take]))
+                first = int(max(first - rng.integers(12), self.starts[take]))
+                last = int(min(last + rng.integers(20), self.ends[take]))
             steps = max(round((last - first) / self._stride(take, rng)), 3)
             trim = rng.random(2) * 0.1
             share = np.linspace(trim[0], 1 - trim[1], steps) ** np.exp(rng.normal(0, 0.2))
@@ -162,7 +160,7 @@ class Source:
         gains = np.exp(rng.normal(0, 0.06, (runs, JOINTS, 1)))
         gains[:, 0] = np.exp(rng.normal(0, 0.2, (runs, 1)))  # the wrist's "bone" is how far the hand travels
         leaning = rng.normal(0, 0.1, (runs, JOINTS, JOINTS)) * rng.random((runs, 1, 1)) * _LEANINGS
-        other_hand = (_CHAINS @ (gains * np.eye(JOINTS) + leaning) @ _BONES).astype(np.float32)
+        other_hand = (CHAINS @ (gains * np.eye(JOINTS) + leaning) @ BONES).astype(np.float32)
         in_mm = ~some(0.15) & self.in_mm
         tilt = rng.normal(0, np.where(in_mm | (not self.in_mm), 0.2, 0.35)[:, None], (runs, 3))
         tilt[:, 2] += rng.uniform(-np.pi, np.pi, runs) * some(0.4) * ~in_mm

@@ -14,6 +14,7 @@ from handwatch.recordings.reading import read_recording
 from handwatch.training.action_batches import Source
 from handwatch.training.action_fitting import Mixture
 from handwatch.training.action_puppet import Puppet, random_script
+from handwatch.training.action_transplants import transplanted
 
 CLIP_NOISE_MM = 4
 QUICK_GESTURES = ("grab", "tap", "expand", "pinch")  # the hardest to tell apart, so they are drawn twice
@@ -32,6 +33,8 @@ def mixture(clips: Sequence[Take], streams: Sequence[Take], work: Sequence[Take]
     rng = np.random.default_rng(seed)
     # A drawn shape is neither an action nor the absence of one.
     mapped = [_as_variant(clip) for clip in clips if clip.spans[0].action != NO_ACTION]
+    # Tilting a clip to the streams' posture would turn up and down into a tap's forward and back.
+    level = [clip for clip in mapped if clip.spans[0].gesture not in ("swipe_up", "swipe_down")]
     backwards = [_backwards(clip) for clip in mapped if clip.spans[0].action in BACKWARDS]
     mapped += [clip for clip in mapped if clip.spans[0].gesture in QUICK_GESTURES] + backwards
     return [
@@ -39,6 +42,7 @@ def mixture(clips: Sequence[Take], streams: Sequence[Take], work: Sequence[Take]
         (Source(streams, around_spans=0.7, span_weight=3.5, noise_mm=3), 17),
         (Source([_with_turns(take, share, rng) for take in work for share in (0, 0.8)], span_weight=1.3), 7),
         (puppet_source(rng), 5),
+        (Source(transplanted(level, streams, rng), around_spans=1, span_weight=1.5, noise_mm=3), 8),
     ]
 
 

@@ -56,10 +56,14 @@ def test_the_public_test_splits(data, tmp_path):
     clips, operations, streams = json.loads((tmp_path / "scores.json").read_text()).values()
     assert clips["accuracy"] > 0.91
     assert clips["first right live guess, median ms"] <= 350
-    assert operations["sequence accuracy"] > 0.9
+    assert clips["accuracy, from a tracker whose z is up"] > 0.82
+    assert operations["sequence accuracy"] > 0.93
+    assert operations["no task: named right"] > 0.92
+    assert operations["task known: done without a fault"] > 0.82
+    assert operations["task known: faulty attempts passed as done"] < 0.07
     assert streams["actions"] == 110
-    assert streams["detection rate"] > 0.77
-    assert streams["false-positive rate"] < 0.2
+    assert streams["detection rate"] > 0.88
+    assert streams["false-positive rate"] < 0.17
 
 
 def test_analyze_gives_real_clips_the_actions_that_were_scored(data, tmp_path):

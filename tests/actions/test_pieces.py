@@ -10,13 +10,15 @@ from handwatch.rules.resampling import Run, Steps
 from handwatch.rules.turning import turn_deg
 
 PALM = np.array([[0, 0, 0], [-26, 90, 0], [33, 76, -4]])
+BELIEF = dict(zip(LABELS, np.eye(len(LABELS)), strict=True))
+BELIEF["perhaps moving"] = 0.42 * BELIEF["moving"] + 0.58 * BELIEF["idle"]
 
 
 def settle(*stretches):
-    """The actions, with their first and last step, for a model that is sure of each (label, steps)."""
-    labels = [LABELS.index(label) for label, steps in stretches for _ in range(steps)]
+    """The actions, with their first and last step, for a model that holds each (belief, steps)."""
+    labels = [label for label, steps in stretches for _ in range(steps)]
     count = len(labels)
-    beliefs = np.eye(len(LABELS))[[labels[0]] * LAG + labels]
+    beliefs = np.array([BELIEF[label] for label in [labels[0]] * LAG + labels])
     outlooks = np.stack([beliefs[step : step + LAG + 1] for step in range(count)])
     run = Run(("bench", "right"), None, True, 0.0, (count - 1) / RATE, count, count - 1)
     joints = np.ones((count, 21, 3), np.float32)
@@ -41,6 +43,12 @@ def test_a_short_piece_is_merged_into_the_action_before_it():
 def test_only_a_real_pause_parts_two_of_the_same_action():
     assert settle(("moving", 20), ("idle", 1), ("moving", 20)) == [("moving", 0, 40)]
     assert settle(("moving", 20), ("idle", 4), ("moving", 20)) == [("moving", 0, 19), ("moving", 24, 43)]
+
+
+def test_doubtful_steps_belong_to_an_action_beside_them_but_make_none():
+    flank = ("perhaps moving", 3)
+    assert settle(("idle", 20), flank, ("moving", 4), flank, ("idle", 20)) == [("moving", 20, 29)]
+    assert settle(("idle", 20), ("perhaps moving", 10), ("idle", 20)) == []
 
 
 def test_an_endless_action_is_cut_without_a_gap():
