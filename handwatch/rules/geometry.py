@@ -29,7 +29,7 @@ def unit_rows(vectors: Floats) -> Floats:
 
 
 def cross_rows(first: Floats, second: Floats) -> Floats:
-    """`np.cross`, whose own call takes ten times as long on a few rows."""
+    """`np.cross`, whose own call is slow on a few rows."""
     crossed: Floats = (first[:, :, None] * second[:, None]).reshape(-1, 9) @ _CROSS
     return crossed
 

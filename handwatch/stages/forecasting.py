@@ -79,7 +79,7 @@ class ForecastGroup:
 
     def _messages(self, samples: Sequence[Position], ranges: Ranges, rows: list[int]) -> list[Forecast]:
         parts = np.concatenate([each.take(rows, 0) for each in (ranges.position, ranges.low, ranges.high)], 2)
-        # Each step takes its three points from here in turn. Tuples cost half of what `tolist` makes.
+        # Each step takes its three points from here in turn, as tuples, which are cheaper than lists.
         points = _POINT.iter_unpack(parts.round(2).tobytes())
         coverages, widened, models = ranges.coverage.tolist(), ranges.widened.tolist(), ranges.model.tolist()
         return [
