@@ -7,7 +7,7 @@ import numpy as np
 from handwatch.arrays import Bools, Floats
 from handwatch.messages import ACTIONS, JOINTS
 from handwatch.models.hand_features import FEATURES, KNUCKLES, TIPS, WRIST, hand_features, palm_centre
-from handwatch.models.network import Network
+from handwatch.models.network import Card, Network
 from handwatch.models.stepping import Stepper
 from handwatch.rules.geometry import cross_rows
 from handwatch.rules.resampling import Steps
@@ -41,7 +41,11 @@ _IN_PALM = 3 * (2 * _DIRECTED - 1)
 _FORWARD_AND_ACROSS = slice(1, 4, 2)  # of _PALM_EDGES
 
 ACTION_FEATURES = FEATURES + 2 * _IN_PALM + 2 * (len(_PALM_EDGES) + len(_SPANS))
-FORMAT_1_FEATURES = ACTION_FEATURES - _IN_PALM  # such a model file knows only the first so many
+
+
+def features_known(card: Card) -> int:
+    """How many of the features, from the first, a model file takes. Format 1 has none in the palm's frame."""
+    return ACTION_FEATURES - _IN_PALM if card.format == 1 else ACTION_FEATURES
 
 
 def action_features(joints: Floats, moved: Floats, seen: Bools, in_mm: Bools) -> Floats:
@@ -75,7 +79,7 @@ def action_features(joints: Floats, moved: Floats, seen: Bools, in_mm: Bools) ->
 class ActionClassifier:
     def __init__(self, network: Network) -> None:
         self._stepper = Stepper(network, network.card.extra["state_size"])
-        self._known = FORMAT_1_FEATURES if network.card.format == 1 else ACTION_FEATURES
+        self._known = features_known(network.card)
 
     def __call__(self, steps: Steps) -> Floats:
         """[M, LAG + 1, labels]: at each step, the probabilities for every step of its action unit."""

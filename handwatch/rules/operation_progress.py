@@ -49,7 +49,8 @@ class Progress:
         self._last: str | None = None
         self.doubt = 0.0  # of the second readings that it has needed
         self._turn_deg = 0.0
-        self.taken_as: str | None = None  # the latest action
+        self._turning = False
+        self.reread = False  # the latest action was taken in a second reading
 
     @property
     def misfit(self) -> tuple[float, float]:
@@ -92,14 +93,15 @@ class Progress:
 
     def take(self, reading: Reading) -> None:
         """The worker gets the benefit of the model's doubt, since misreadings are more common than faults."""
-        self.taken_as = action = next(iter(self.faultless(reading)), reading.action)
+        action = next(iter(self.faultless(reading)), reading.action)
+        self.reread, self._turning = action != reading.action, action == "rotating"
         self.doubt += reading.others.get(action, 0.0)
         if action is not None:
             self._follow(action)
 
     def turn(self, degrees: float) -> None:
         """The hand turned so far during the latest action."""
-        self._turn_deg += degrees * (self.taken_as == "rotating")
+        self._turn_deg += degrees * self._turning
 
     def _is_repeat(self, action: str) -> bool:
         return action == self._last or (self.passed > 0 and action in self._steps[self.passed - 1])

@@ -33,7 +33,6 @@ class OperationTracker:
         self._person: str | None = None
         self._start = self._end = self._now = 0.0
         self._acting = False
-        self._latest = ""
 
     @property
     def open_since(self) -> float | None:
@@ -53,7 +52,7 @@ class OperationTracker:
             self._start, self._person = start, person
         for rival in self._rivals:
             rival.take(reading)
-        self._end, self._acting, self._latest = start, True, reading.action
+        self._end, self._acting = start, True
         if not any(rival.made for rival in self._rivals):
             self._rivals = []
         return messages + self._report()
@@ -125,7 +124,7 @@ class OperationTracker:
 
     def _worth_saying(self, best: Progress) -> bool:
         """Whether the hand is attempting an operation at all, as opposed to doing other work."""
-        if best.taken_as != self._latest:
+        if best.reread:
             return False  # a second reading excuses a step, but shows no intent
         if self._task:
             return not best.faults or best.made > 1

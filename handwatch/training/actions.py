@@ -10,7 +10,7 @@ from handwatch.errors import UserError
 from handwatch.evaluation.action_data import labelled_takes, shrec17, shrec21
 from handwatch.evaluation.action_measures import frame_confusion
 from handwatch.evaluation.action_replay import replay
-from handwatch.models.actions import ACTION_FEATURES, FORMAT_1_FEATURES
+from handwatch.models.actions import ACTION_FEATURES, features_known
 from handwatch.models.network import Card, Network, shared_network
 from handwatch.recordings.rows import Rows
 from handwatch.training.action_batches import Source
@@ -50,7 +50,7 @@ class ActionRecipe:
                 "the recordings have no frame labelled with an action; add some with `handwatch label`"
             )
         card = Network(base, self.kind).card
-        network = ActionNetwork(FORMAT_1_FEATURES if card.format == 1 else ACTION_FEATURES)
+        network = ActionNetwork(features_known(card))
         load_weights(network, base)
         network.widen(ACTION_FEATURES)
         # The simulated hand keeps alive the actions that the recordings do not show.
